@@ -8,6 +8,7 @@ Figsmith's prepared images and arguments, so it pays for neither 13 tiles nor ac
 
 import argparse
 import dataclasses
+import os
 import statistics
 import tempfile
 import time
@@ -16,7 +17,6 @@ from pathlib import Path
 from transformers import PrinterCallback, TrainerCallback
 from trl import GRPOTrainer, SFTTrainer
 
-from figsmith.model import features
 from figsmith.model.manifest import describe_model
 from figsmith.settings.training import Gdpo, Hardware, Sft
 from training.run import build_trainer
@@ -60,7 +60,7 @@ def as_stock(trainer, mixture):
 
 
 def seconds_a_step(spec, folders, stock):
-    features._FEATURES.clear()
+    os.environ["FIGSMITH_CACHE"] = str(folders.checkpoints / "cache")
     trainer, mixture = build_trainer(spec, folders)
     trainer, clock = as_stock(trainer, mixture) if stock else trainer, Clock()
     trainer.remove_callback(PrinterCallback)

@@ -17,7 +17,7 @@ from figsmith.model.manifest import describe_model
 from figsmith.registry import MODEL, Registry, Version
 
 SERVING_NEEDS = (
-    "cachetools", "diskcache", "landlock", "mlflow", "numpy", "opencv-python-headless", "pandas", "pillow",
+    "diskcache", "landlock", "mlflow", "numpy", "opencv-python-headless", "pandas", "pillow",
     "pillow-heif", "platformdirs", "playwright", "pydantic", "pypdfium2", "rapidfuzz", "scipy", "torch",
     "torchvision", "tqdm", "transformers",
 )  # fmt: skip

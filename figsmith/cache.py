@@ -14,11 +14,15 @@ Result = TypeVar("Result")
 KEPT_BYTES = 2**30
 PAID = "endpoint"
 """The cache of endpoints' replies, which cost money and are never trimmed."""
+FEATURES = "features"
+"""The cache of encoded images, which is trimmed as it is written, since one epoch could fill a disk."""
 
 
 @functools.cache
 def _open(folder: Path) -> diskcache.Cache:
-    return diskcache.Cache(str(folder), size_limit=KEPT_BYTES, cull_limit=0)
+    return diskcache.Cache(
+        str(folder), size_limit=KEPT_BYTES, cull_limit=10 if folder.name == FEATURES else 0
+    )
 
 
 def trim() -> int:

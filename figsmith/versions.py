@@ -24,7 +24,7 @@ _PREDICTION = tuple(
         "weights.py",
     )
 )
-_TRAINING = ("arguments.py", "augmentation.py", "mixture.py", "run.py", "trainable.py")
+_TRAINING = ("arguments.py", "augmentation.py", "mixture.py", "muon.py", "run.py", "trainable.py")
 _FITTING = (*_PREDICTION, *(f"training/{name}" for name in _TRAINING))
 SOURCES: dict[str, tuple[str, ...]] = {
     "synthesis": ("figsmith/synthesis", "figsmith/languages", *_RECORDS),

@@ -132,6 +132,14 @@ class Mixture:
             return None
         return self.encoding.pad(augment(self.encoding.crop(example.image), self.settings.augmentation, seed))
 
+    def lessons(self, draws: Sequence[Draw]) -> dict[str, Any]:
+        """The draws with their answers, as tensors."""
+        examples = [self.example(draw) for draw in draws]
+        pictures = [self.picture(e, draw["seed"]) for e, draw in zip(examples, draws, strict=True)]
+        return dict(
+            self.encoding.lessons([e.prompt for e in examples], pictures, [e.answer for e in examples])
+        )
+
     def census(self, plan: datasets.Dataset) -> dict[str, dict[str, int]]:
         """What the run trains on, and what it could not use."""
         draws = plan.to_dict()

@@ -12,11 +12,12 @@ from figsmith.model.manifest import is_adapter
 from figsmith.versions import libraries, toolchains
 from training.callbacks import Checkpoints, Progress
 from training.mixture import Mixture
+from training.muon import SAMPLES, whitened_muon
 from training.spec import TOOLCHAINS, Folders, JobSpec, Report
 from training.trainable import load_trainable
 
 
-def build_trainer(spec: JobSpec, folders: Folders) -> tuple[Any, Mixture]:
+def _trainer_of(spec: JobSpec, folders: Folders) -> tuple[Any, Mixture]:
     model, encoding = load_trainable(spec, folders)
     if spec.gdpo:
         from training.gdpo import gdpo_trainer
@@ -26,6 +27,16 @@ def build_trainer(spec: JobSpec, folders: Folders) -> tuple[Any, Mixture]:
 
     assert spec.sft is not None
     return sft_trainer(spec, spec.sft, folders, model, encoding)
+
+
+def build_trainer(spec: JobSpec, folders: Folders) -> tuple[Any, Mixture]:
+    trainer, mixture = _trainer_of(spec, folders)
+    if mixture.settings.optimizer == "muon":
+        draws = trainer.train_dataset.with_format(None)
+        spread = draws.select(range(0, len(draws), max(1, len(draws) // SAMPLES)))
+        batches = (mixture.lessons([draw]) for draw in spread)
+        trainer.optimizer = whitened_muon(trainer.model, mixture.settings, batches, fresh=not spec.gdpo)
+    return trainer, mixture
 
 
 def train(spec: JobSpec, folders: Folders, report: Report) -> None:

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from cachetools import LRUCache
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
+from figsmith.cache import FEATURES, cached
 from figsmith.errors import FigsmithError
-from figsmith.model.families import family_of
+from figsmith.hashing import digest
+from figsmith.model.families import ImageInputs, family_of
+from figsmith.versions import code_version, libraries
 
-# Keyed by the encoder's weights too, so that models which share an encoder share its work.
-_FEATURES: LRUCache[tuple[str, str], Any] = LRUCache(2**30, getsizeof=lambda tensor: tensor.nbytes)
 WHITE = 0.99
 
 
@@ -36,19 +36,21 @@ def encode_once(model: Any) -> None:
     ]
     if any(weight.requires_grad for weight in weights):
         return
-    split, encoder = family.split, _fingerprint(weights) + encode.__name__
+    # Keyed by the weights and not the model, so that runs and models which share an encoder share its work.
+    split = family.split
+    encoder = digest(_fingerprint(weights), encode.__name__, code_version("prediction"), libraries())
+
+    @torch.no_grad()
+    def encoded(image: ImageInputs) -> Any:
+        return encode(*image, return_dict=True).pooler_output[0].to("cpu", copy=True)
 
     @functools.wraps(encode)
     def remembered(pixel_values: Any, layout: Any = None, **named: Any) -> Any:
         images = split(pixel_values, named.get("image_grid_thw", layout))
-        features = []
-        for image in images:
-            key = (encoder, _fingerprint(image))
-            if key not in _FEATURES:
-                with torch.no_grad():
-                    _FEATURES[key] = encode(*image, return_dict=True).pooler_output[0].cpu()
-            features.append(_FEATURES[key].to(pixel_values.device))
-        return BaseModelOutputWithPooling(pooler_output=features)
+        features = cached(
+            FEATURES, images, lambda image: encoder + _fingerprint(image), lambda new: map(encoded, new)
+        )
+        return BaseModelOutputWithPooling(pooler_output=[one.to(pixel_values.device) for one in features])
 
     model.model.get_image_features = remembered
 

@@ -77,6 +77,10 @@ class Settings(Section):
             )
         if gdpo.enabled and gdpo.rewards.get("judge") and not self.judge:
             raise ValueError("gdpo.rewards has `judge`, so set the `judge` endpoint")
+        if "muon" in (self.sft.optimizer, gdpo.enabled and gdpo.optimizer) and (
+            not self.sft.lora or self.hardware.zero2
+        ):
+            raise ValueError("`optimizer: muon` needs sft.lora, and does not work with hardware.zero2")
         names = ["synthetic", *(one.name.lower() for one in self.imports)]
         names += [source.name.lower() for source in self.mining.sources]
         if twice := next((name for name in names if names.count(name) > 1), None):

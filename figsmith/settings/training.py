@@ -49,13 +49,15 @@ class Stage(Section):
     """Sequences in one forward pass of one process."""
     accumulation: int = Field(1, gt=0)
     """Forward passes in one step."""
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    """Muon, with whitened inputs, is for LoRA without ZeRO-2. It wants about seven times AdamW's rate."""
     learning_rate: float = Field(8e-4, gt=0)
-    """AdamW's peak rate."""
+    """The peak rate."""
     scheduler: Literal["cosine", "linear", "constant"] = "cosine"
     warmup: float = Field(0.05, ge=0, lt=1)
     """The share of steps that raise the rate from zero."""
     weight_decay: float = Field(0.0, ge=0)
-    """AdamW's weight decay."""
+    """Decoupled from the gradient."""
     max_tokens: int = Field(1024, gt=0)
     """A sample with a longer answer, or longer prompt text, is counted and dropped."""
     augmentation: Literal["none", "light", "teching"] = "none"
@@ -77,6 +79,8 @@ class Sft(Stage):
     """Null trains the weights themselves."""
     parts: list[Literal["language", "connector", "encoder"]] = Field(["language"], min_length=1)
     """What learns."""
+    focus: float = Field(1, ge=1)
+    """The loss's weight on an answer's first token, which names the kind, and on the tokens that an edit changes."""
     sequence: list[list[str]] = []
     """Tasks in phases, trained one after another. Empty trains all jointly."""
 
@@ -102,7 +106,7 @@ class Gdpo(Stage):
     batch_size: int = Field(8, gt=0)
     """Rollouts in one forward pass of one process."""
     learning_rate: float = Field(2e-5, gt=0)
-    """AdamW's peak rate."""
+    """The peak rate."""
     scheduler: Literal["cosine", "linear", "constant"] = "constant"
     warmup: float = Field(0.0, ge=0, lt=1)
     """The share of steps that raise the rate from zero."""

@@ -9,6 +9,7 @@ from figsmith.model.features import skip_padding
 from figsmith.model.tasks import TASKS
 from figsmith.settings.training import Hardware, Sft
 from training.run import build_trainer, train
+from training.sft import decisive
 
 ALL_TASKS = dict.fromkeys(TASKS, 1)
 
@@ -64,9 +65,42 @@ def test_skipping_padding_changes_nothing_on_a_tile_that_has_none(job, tmp_path)
     assert model.model.get_image_features(half).pooler_output[0].any(1).tolist() == [True, True, False, False]
 
 
-def test_a_stopped_job_resumes_to_the_same_weights(job, tmp_path):
+@pytest.mark.parametrize(
+    ("answer", "source", "places"),
+    [
+        ("abc", "", {0}),
+        ("abc", "abc", {0}),
+        ("abXYd", "abcd", {0, 2, 3, 4}),
+        ("abd", "abcd", {0, 2}),
+        ("ab", "abc", {0}),
+    ],
+)
+def test_the_decisive_tokens_are_the_first_and_those_that_an_edit_changes(answer, source, places):
+    assert decisive(list(map(ord, answer)), list(map(ord, source))) == places
+
+
+def test_focus_counts_the_decisive_tokens_more_and_the_rest_as_before(job, tmp_path):
+    trainer, mixture = build_trainer(*job(tmp_path, sft=Sft(tasks={"image_edit": 1}, focus=3)))
+    draw = trainer.train_dataset[0]
+    batch, example = trainer.data_collator([draw]), mixture.example(draw)
+    heavy = batch["weights"] == 3
+    assert 1 < heavy.sum() < (batch["labels"] != IGNORED).sum() / 2
+    assert set(mixture.encoding.decode([batch["labels"][heavy]])[0]) >= set(example.answer) - set(
+        example.source.code
+    )
+
+    def loss(**changes):
+        plain = {name: value for name, value in batch.items() if name != "weights"}
+        return trainer.compute_loss(trainer.model, plain | changes, num_items_in_batch=1).item()
+
+    only_heavy = batch["labels"].masked_fill(~heavy, IGNORED)
+    assert loss(weights=batch["weights"]) == pytest.approx(loss() + 2 * loss(labels=only_heavy), rel=2e-3)
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
+def test_a_stopped_job_resumes_to_the_same_weights(job, tmp_path, optimizer):
     settings = {
-        "sft": Sft(tasks=ALL_TASKS, steps=6, augmentation="teching"),
+        "sft": Sft(tasks=ALL_TASKS, steps=6, augmentation="teching", optimizer=optimizer),
         "hardware": Hardware(checkpoint_minutes=0),
     }
     whole, stopped = job(tmp_path / "whole", **settings), job(tmp_path / "stopped", **settings)
