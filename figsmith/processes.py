@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from figsmith.collector import collect_less
 from figsmith.errors import FigsmithError
 
 PARENT = "FIGSMITH_PARENT"
@@ -108,6 +109,7 @@ def _follow_parent(parent: int) -> None:
 
 
 if __name__ == "__main__":
+    collect_less()
     threading.Thread(
         target=_follow_parent, args=[int(os.environ.pop(PARENT, os.getppid()))], daemon=True
     ).start()

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from figsmith.collector import collect_less
 from figsmith.errors import FigsmithError
 from orchestration.cli.options import shared_options
 
@@ -52,6 +53,7 @@ class Commands(click.Group):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        collect_less()
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
