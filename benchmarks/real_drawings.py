@@ -11,9 +11,10 @@ A run resumes where it stopped.
 import argparse
 from pathlib import Path
 
+from evaluation.blind import series_of, swapped_rows
 from evaluation.examples import examples_of, name_of
 from evaluation.intervals import paired_difference
-from evaluation.runner import evaluate_replies, generate
+from evaluation.runner import evaluate_model
 from figsmith.corpus.assemble import assemble
 from figsmith.corpus.imports import read_folder
 from figsmith.corpus.splits import Ledger
@@ -61,23 +62,9 @@ def trained(settings, home):
     return folders.output
 
 
-def series_of(example):
-    return Path(name_of(example)).name.split("_")[0]
-
-
 def scored(arm, model, examples, evaluation):
-    replies, series = (
-        generate(open_backend(model), examples, evaluation.decoding),
-        [series_of(e) for e in examples],
-    )
-    rows = evaluate_replies(arm, examples, replies, evaluation).assign(series=series)
-    strangers = {
-        own: [reply for reply, other in zip(replies, series, strict=True) if other != own] for own in series
-    }
-    if all(strangers.values()):
-        swapped = [strangers[own][index % len(strangers[own])] for index, own in enumerate(series)]
-        return rows.assign(swapped=evaluate_replies(arm, examples, swapped, evaluation)["node_f1_tolerant"])
-    return rows.assign(swapped=None)
+    rows = evaluate_model(arm, open_backend(model), examples, evaluation)
+    return rows.assign(series=series_of(rows), swapped=swapped_rows(rows, examples)["node_f1_tolerant"])
 
 
 def main():
@@ -92,7 +79,7 @@ def main():
     for arm in given.arm or ARMS:
         settings = settings_for(arm, given.steps, given.set)
         examples = examples_of(read_folder(given.photos, "photos", "test"), settings.evaluation)
-        examples = [e for e in examples if not given.series or series_of(e) in given.series]
+        examples = [e for e in examples if not given.series or name_of(e).startswith(tuple(given.series))]
         rows[arm] = scored(arm, trained(settings, given.out / arm), examples, settings.evaluation)
         rows[arm].to_parquet(given.out / arm / "rows.parquet")
         print(f"\n{arm}\n{rows[arm].groupby('series')[SHOWN].mean().round(3)}", flush=True)

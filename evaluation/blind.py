@@ -1,4 +1,4 @@
-"""A baseline that ignores the image, which shows what guessing earns on a set of few subjects."""
+"""Baselines that ignore the image, which show what guessing earns on a set of few subjects."""
 
 import re
 from collections.abc import Sequence
@@ -12,6 +12,24 @@ from figsmith.settings.evaluation import Evaluation
 
 BLIND = "ignores the image"
 CANDIDATES = 300
+
+
+def series_of(rows: pd.DataFrame) -> "pd.Series[str]":
+    """A name's first part, as in `ex06_writer3` or `ex06/writer3`."""
+    return rows["name"].str.split(r"[/_]").str[0]
+
+
+def swapped_rows(rows: pd.DataFrame, examples: Sequence[Example]) -> pd.DataFrame:
+    """Each model's rows again, with every photo given the reply to one of another series."""
+    by_id, tables = {example.id: example for example in examples}, []
+    for model, own in rows.groupby("model", sort=False):
+        series = series_of(own)
+        others = {name: own["reply"][series != name].tolist() for name in set(series)}
+        if all(others.values()):
+            replies = [others[name][place % len(others[name])] for place, name in enumerate(series)]
+            asked = [by_id[name] for name in own["example"]]
+            tables.append(evaluate_replies(f"{model}, swapped", asked, replies, Evaluation(metrics=())))
+    return pd.concat(tables or [rows[:0]], ignore_index=True)
 
 
 def blind_rows(examples: Sequence[Example]) -> pd.DataFrame | None:

@@ -30,7 +30,6 @@ def whitener(moments: Any) -> Any:
     return (axes * scales / (scales**2 * variances).mean().sqrt()) @ axes.T
 
 
-@torch.no_grad()
 def _whiteners(model: Any, batches: Iterable[dict[str, Any]]) -> dict[Any, Any]:
     """For the first matrix of each adapter that learns."""
     moments: dict[Any, Any] = {}
@@ -39,7 +38,7 @@ def _whiteners(model: Any, batches: Iterable[dict[str, Any]]) -> dict[Any, Any]:
         rows = inputs[0].flatten(0, -2)
         moments[weight] = moments.get(weight, 0) + (rows.T @ rows).float()
 
-    with ExitStack() as hooks:
+    with torch.no_grad(), ExitStack() as hooks:
         for layer in model.modules():
             if isinstance(layer, LoraLayer) and layer.in_features <= WIDEST:
                 weight = layer.lora_A["default"].weight
@@ -58,16 +57,15 @@ class WhitenedMuon(torch.optim.Muon):
         super().__init__(weights, rate, decay, MOMENTUM, adjust_lr_fn="match_rms_adamw")
         self.whiteners = whiteners
 
-    @torch.no_grad()
     def step(self, closure: None = None) -> None:
         [group] = self.param_groups
         kept = 1 - group["lr"] * group["weight_decay"]
-        starts = {weight: weight * kept for weight in self.whiteners if weight.grad is not None}
+        starts = {weight: weight.data * kept for weight in self.whiteners if weight.grad is not None}
         for weight in starts:
             weight.grad = weight.grad @ self.whiteners[weight]
-        super().step()  # type: ignore[no-untyped-call]
+        super().step()
         for weight, start in starts.items():
-            weight.copy_(start + (weight - start) @ self.whiteners[weight])
+            weight.data.copy_(start + (weight.data - start) @ self.whiteners[weight])
 
 
 def whitened_muon(

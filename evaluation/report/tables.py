@@ -8,7 +8,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from evaluation.blind import blind_rows
+from evaluation.blind import blind_rows, series_of, swapped_rows
 from evaluation.intervals import Interval, bootstrap_mean, paired_difference
 from evaluation.metrics import METRICS
 from evaluation.runner import score_columns
@@ -159,9 +159,12 @@ def drawings(rows: pd.DataFrame, examples: Sequence[Example]) -> list[Table]:
     """Each set of photos beside its baseline, then each series in it (`ex06_...`) beside one of its own."""
     found = []
     for name, own in rows[(rows["style"] == "photo") & (rows["task"] == "image_to_code")].groupby("set"):
-        parts, series = {str(name): own}, own["name"].str.split(r"[/_]").str[0]
-        if 1 < series.nunique() <= min(MOST_SERIES, own["name"].nunique() / 2):
-            parts |= {f"{name}: {key}": part for key, part in own.groupby(series)}
+        parts = {str(name): own}
+        if 1 < series_of(own).nunique() <= min(MOST_SERIES, own["name"].nunique() / 2):
+            both = pd.concat([own, swapped_rows(own, examples)], ignore_index=True)
+            parts = {str(name): both} | {
+                f"{name}: {key}": part for key, part in both.groupby(series_of(both))
+            }
         for title, part in parts.items():
             ids = set(part["example"])
             if (blind := blind_rows([example for example in examples if example.id in ids])) is not None:

@@ -40,9 +40,9 @@ def encode_once(model: Any) -> None:
     split = family.split
     encoder = digest(_fingerprint(weights), encode.__name__, code_version("prediction"), libraries())
 
-    @torch.no_grad()
     def encoded(image: ImageInputs) -> Any:
-        return encode(*image, return_dict=True).pooler_output[0].to("cpu", copy=True)
+        with torch.no_grad():
+            return encode(*image, return_dict=True).pooler_output[0].to("cpu", copy=True)
 
     @functools.wraps(encode)
     def remembered(pixel_values: Any, layout: Any = None, **named: Any) -> Any:

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from figsmith.cloud.cluster import map_shards
 from figsmith.corpus.records import EditPair, Figure
-from figsmith.corpus.sheets import contact_sheet
 from figsmith.corpus.store import Corpus
 from figsmith.progress import track
 from figsmith.settings.models import Endpoint
@@ -40,16 +39,6 @@ def build_both(settings: Synthesis, out: Path) -> Corpus:
     summary = _write_diagrams(settings, corpus)
     corpus.finish(summary | {"edits": _write_edits(settings, corpus, corpus, None)})
     return corpus
-
-
-def sample_sheet(corpus: Corpus, columns: int = 6, limit: int = 36) -> bytes:
-    """A contact sheet with a figure of each kind, level and style, as far as the limit allows."""
-    firsts: dict[tuple[str, str, str], bytes] = {}
-    for figure in corpus.figures.read():
-        firsts.setdefault((figure.kind, figure.level, figure.style), figure.image)
-    keys = sorted(firsts)
-    chosen = [keys[index * len(keys) // limit] for index in range(limit)] if len(keys) > limit else keys
-    return contact_sheet([(" ".join(key), firsts[key]) for key in chosen], columns)
 
 
 def _each(

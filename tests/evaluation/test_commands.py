@@ -6,7 +6,13 @@ import subprocess
 import sys
 from random import Random
 
+import pandas as pd
 import pytest
+
+from evaluation.blind import swapped_rows
+from evaluation.examples import examples_of
+from figsmith.corpus.imports import read_folder
+from figsmith.settings.evaluation import Evaluation
 
 TIKZ = r"""\documentclass[tikz]{standalone}
 \begin{document}
@@ -126,3 +132,23 @@ def test_an_endpoint_is_scored_on_images_without_code(figsmith, photos, service)
     result = figsmith("evaluate", "--model", endpoint.url, "--data", photos, "--metrics", "bleu", "--json")
     summary = json.loads(result.stdout)
     assert (summary["n"], summary["compile_rate"], summary["node_f1"]) == (6, 1, None)
+
+
+def test_the_report_swaps_replies_between_series(figsmith, photos, tmp_path):
+    data, entries = tmp_path / "data", []
+    data.mkdir()
+    for place, code in enumerate(sorted(photos.glob("*.mmd"))):
+        name = f"{'ab'[place % 2]}_{place}"
+        for file in photos.glob(f"{code.stem}.*"):
+            (data / f"{name}{file.suffix}").write_bytes(file.read_bytes())
+        entries.append({"name": name, "prediction": code.read_text()})
+    (path := tmp_path / "mine.jsonl").write_text("\n".join(map(json.dumps, entries)))
+    figsmith("evaluate", "--model", path, "--data", data, "--metrics", "structure", "-o", tmp_path / "report")
+    rows = pd.read_parquet(tmp_path / "report/rows.parquet")
+    swapped = swapped_rows(rows, examples_of(read_folder(data, "data", "test"), Evaluation()))
+    owners = dict(zip(rows["reply"], rows["name"], strict=True))
+    assert [owners[reply][0] for reply in swapped["reply"]] == [
+        {"a": "b", "b": "a"}[n[0]] for n in swapped["name"]
+    ]
+    assert swapped["node_f1"].mean() < rows["node_f1"].mean() == 1
+    assert (tmp_path / "report/report.html").read_text().count("mine.jsonl, swapped") == 3

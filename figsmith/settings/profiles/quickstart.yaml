@@ -2,7 +2,7 @@
 # docs/settings.md lists every setting.
 synthesis:
   diagrams:
-    - {levels: [easy], train: 120, rl: 4, validation: 5, test: 8, sketch: 0, varied: 0.1, tikz: 0}
+    - {levels: [easy], train: 70, rl: 4, validation: 5, test: 8, sketch: 0, varied: 0.1, tikz: 0}
   edits: {share: 0.2, atoms: [1, 1]}
 
 mining:
@@ -18,16 +18,21 @@ model:
 sft:
   tasks: {image_to_code: 16, description_to_code: 1, image_to_description: 1, image_edit: 1, code_edit: 1}
   emphasis: {mined: 0.5}
-  steps: 280
-  batch_size: 2
-  accumulation: 2
-  learning_rate: 1.0e-3
+  steps: 150
+  batch_size: 1
+  accumulation: 4
+  optimizer: muon
+  learning_rate: 7.0e-3
+  scheduler: linear
+  focus: 4
   max_tokens: 384
 
 gdpo:
   tasks: {image_to_code: 2, image_edit: 1}
   rewards: {structure: 1, edits: 1}
   steps: 6
+  optimizer: muon
+  learning_rate: 5.0e-4
   max_tokens: 192
 
 evaluation:

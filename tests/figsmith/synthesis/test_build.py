@@ -11,7 +11,7 @@ from figsmith.languages.checks import applied
 from figsmith.settings.models import Endpoint
 from figsmith.settings.synthesis import Synthesis, spread
 from figsmith.synthesis import plan as planning
-from figsmith.synthesis.build import build_diagrams, build_edits, sample_sheet
+from figsmith.synthesis.build import build_diagrams, build_edits
 from figsmith.synthesis.plan import edit_limits, plan
 from figsmith.synthesis.rewording import reword
 from figsmith.synthesis.sampling import generate, write
@@ -42,7 +42,6 @@ def test_the_summary_counts_what_was_ordered(diagrams):
     assert summary["kinds"] == {"graph": 3, "packet": 3, "tikz": 3}
     assert summary["splits"] == {"test": 3, "train": 6} and not summary["rejected"]
     assert "| graph | easy | 3 | (3, 3.0 ± 0.0, 3) | (2, 2.0 ± 0.0, 2) | - |" in sizes_table(summary["sizes"])
-    assert sample_sheet(diagrams).startswith(b"\xff\xd8")
 
 
 def test_a_pair_has_one_end_in_the_corpus_and_stays_in_its_group(diagrams, pairs):
