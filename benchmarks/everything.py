@@ -34,8 +34,8 @@ USUAL = {
     "export": 40,
     "score": 20,
     "convert": 4,
-    "describe": 4,
-    "evaluate": 4,
+    "describe": 2,
+    "evaluate": 2,
 }
 PEER_ITEMS = 4
 
@@ -85,7 +85,7 @@ class Bench:
         return folder
 
     def images(self, count):
-        """Other images for each interface, since a process remembers the features of those that it has seen."""
+        """Other images for each interface, since the features of those already seen are kept."""
         self.mermaid = self.mermaid[count:] + self.mermaid[:count]
         return [file.with_suffix(".png") for file in self.mermaid[:count]]
 
@@ -150,6 +150,7 @@ class Bench:
     def _predict(self, task, count):
         from figsmith.api import load
 
+        os.environ["FIGSMITH_CACHE"] = str(self.fresh())
         yield "command", seconds(command, "-C", self.given.workspace, task, *self.images(count))
         ask = getattr(load(workspace=self.given.workspace), task)
         ask(self.images(1))

@@ -27,7 +27,7 @@ def mmdc_renders(mmdc: str, files: list[Path]) -> list[bool]:
     """Whether `mmdc` draws each file, with our browser and as many at once as we have workers."""
     with TemporaryDirectory() as scratch:
         config = Path(scratch, "puppeteer.json")
-        flags = ["--host-resolver-rules=MAP * ~NOTFOUND", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+        flags = ["--host-resolver-rules=MAP * ^NOTFOUND", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
         config.write_text(json.dumps({"executablePath": find_chromium(), "args": flags}))
 
         def draw(file: Path) -> bool:

@@ -3,9 +3,11 @@
 import functools
 import logging
 import sqlite3
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 from figsmith.cloud.postgres import connect
@@ -65,7 +67,8 @@ class Tracking:
         if storage is None:
             _require_moved(workspace)
         self.workspace, self.storage = workspace, storage or workspace.storage
-        self.uri = self.storage.mlflow or f"sqlite:///{workspace.root / 'mlflow' / 'mlflow.db'}"
+        self._database = workspace.root / "mlflow" / "mlflow.db"
+        self.uri = self.storage.mlflow or f"sqlite:///{self._database}"
 
     @functools.cached_property
     def client(self) -> Any:
@@ -76,7 +79,7 @@ class Tracking:
             _require_reachable(self.uri)
             artifacts = f"{self.storage.url}/mlflow"
         else:
-            (self.workspace.root / "mlflow").mkdir(exist_ok=True)
+            self._create_database()
             artifacts = (self.workspace.root / "mlflow" / "artifacts").as_uri()
         client = mlflow.MlflowClient(self.uri, self.uri)
         experiment = client.get_experiment_by_name(EXPERIMENT)
@@ -97,9 +100,22 @@ class Tracking:
             self._relocate(experiment.artifact_location, artifacts)
         return client
 
+    def _create_database(self) -> None:
+        """Made aside and then moved in, since MLflow cannot finish a schema that a kill or a full disk cut short."""
+        import mlflow
+
+        if self._database.exists():
+            return
+        with self.workspace.holding("mlflow", wait=True):
+            if not self._database.exists():
+                self._database.parent.mkdir(exist_ok=True)
+                with tempfile.TemporaryDirectory(dir=self._database.parent) as aside:
+                    mlflow.MlflowClient(f"sqlite:///{aside}/new.db").search_experiments()
+                    Path(aside, "new.db").rename(self._database)
+
     def _relocate(self, old: str, new: str) -> None:
         """MLflow stores absolute paths, which a moved or copied workspace would leave behind."""
-        with closing(sqlite3.connect(self.workspace.root / "mlflow" / "mlflow.db")) as database, database:
+        with closing(sqlite3.connect(self._database)) as database, database:
             for table, column in _LOCATIONS.items():
                 database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, new))
 

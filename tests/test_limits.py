@@ -3,6 +3,7 @@
 import gzip
 import json
 import resource
+import shutil
 import sqlite3
 import struct
 import subprocess
@@ -96,3 +97,24 @@ def test_a_full_disk_is_named_whichever_database_meets_it(figsmith, tmp_path, mo
     (tmp_path / "a.mmd").write_text("flowchart LR\nA --> B")
     result = figsmith("render", tmp_path / "a.mmd", "-o", tmp_path)
     assert result.exit_code == 1 and "disk is full" in result.stderr
+
+
+def test_a_store_whose_making_ran_out_of_space_is_made_again(figsmith, tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+
+    figsmith("init", tmp_path)
+    command = [Path(sys.executable).with_name("figsmith"), "-C", tmp_path, "status"]
+    stopped = subprocess.run(command, preexec_fn=cap, text=True, capture_output=True, check=False)
+    assert stopped.returncode == 1 and "disk is full" in stopped.stderr, stopped.stderr
+    assert not list((tmp_path / "mlflow").iterdir())
+    assert "Champion: none yet" in figsmith("-C", tmp_path, "status").stdout
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_rendering_opens_no_connection(tmp_path):
+    (tmp_path / "a.mmd").write_text("flowchart LR\n  Unheard --> Of")
+    trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect", "-o", "calls"]
+    command = [Path(sys.executable).with_name("figsmith"), "render", "a.mmd", "-o", "out"]
+    subprocess.run([*trace, *command], cwd=tmp_path, check=True)
+    assert (tmp_path / "out/a.png").exists() and "AF_INET" not in (tmp_path / "calls").read_text()

@@ -32,7 +32,7 @@ PROGRAMS = (
 )
 SCRIPTS = ("labels.js", "structure.js", "trace.js", "page.js")
 FLAGS = (
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ^NOTFOUND",
     "--disable-gpu",
     "--disable-lcd-text",
     "--font-render-hinting=none",

@@ -11,7 +11,7 @@ from tests.orchestration.pipeline.driving import commit, dagster_runs, mlflow_ru
 from tests.records import png
 from tests.servers import wait_for
 
-LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 def materialise_all(page, addresses):
