@@ -41,7 +41,7 @@ sft:
 gdpo:
   tasks: {image_to_code: 1, image_edit: 1}
   rewards: {structure: 1, edits: 1, preservation: 0.5}
-  steps: 24
+  steps: 16
   accumulation: 4
   optimizer: muon
   learning_rate: 1.0e-3
