@@ -1,5 +1,6 @@
 """The trainer arguments that SFT and GDPO share."""
 
+import os
 from importlib.resources import files
 from typing import Any
 
@@ -13,6 +14,7 @@ from training.spec import Folders, JobSpec
 
 def shared_arguments(spec: JobSpec, stage: Stage, folders: Folders) -> dict[str, Any]:
     gpu = torch.cuda.is_available()
+    sharded = gpu and spec.hardware.zero2 and "RANK" in os.environ  # A lone process has no one to share with.
     return {
         "output_dir": str(folders.checkpoints),
         "per_device_train_batch_size": stage.batch_size,
@@ -26,7 +28,7 @@ def shared_arguments(spec: JobSpec, stage: Stage, folders: Folders) -> dict[str,
         "use_cpu": not gpu,
         "bf16": best_dtype() == torch.bfloat16,
         "activation_checkpointing": spec.hardware.recompute,
-        "deepspeed": str(files(__package__) / "zero2.json") if gpu and spec.hardware.zero2 else None,
+        "deepspeed": str(files(__package__) / "zero2.json") if sharded else None,
         "dataloader_num_workers": spec.hardware.loaders,
         "dataloader_pin_memory": gpu,
         "pad_to_multiple_of": None,
