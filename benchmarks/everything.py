@@ -4,13 +4,14 @@
 
 WORKSPACE has a champion, and is only read. The inputs are new diagrams from the seed, and each command has an
 empty cache. Commands and Dagster are timed from a cold start; Python and the server once the model is loaded.
-A peer is timed on a few items and scaled.
+`mmdc` and latexmk are timed on a few items and scaled.
 """
 
 import argparse
 import base64
 import json
 import os
+import random
 import shutil
 import socket
 import subprocess
@@ -84,10 +85,10 @@ class Bench:
             shutil.copy(file, folder)
         return folder
 
-    def images(self, count):
-        """Other images for each interface, since the features of those already seen are kept."""
-        self.mermaid = self.mermaid[count:] + self.mermaid[:count]
-        return [file.with_suffix(".png") for file in self.mermaid[:count]]
+    def images(self, count, start=0):
+        """The same for each interface, spread over the kinds."""
+        files = random.Random(0).sample(self.mermaid, len(self.mermaid))
+        return [file.with_suffix(".png") for file in files[start:][:count]]
 
     def dagster(self, asset, *overrides):
         command("init", workspace := self.fresh())
@@ -150,18 +151,20 @@ class Bench:
     def _predict(self, task, count):
         from figsmith.api import load
 
+        images, first = self.images(count), self.images(1, start=-1)
+        yield "command", seconds(command, "-C", self.given.workspace, task, *images)
         os.environ["FIGSMITH_CACHE"] = str(self.fresh())
-        yield "command", seconds(command, "-C", self.given.workspace, task, *self.images(count))
         ask = getattr(load(workspace=self.given.workspace), task)
-        ask(self.images(1))
-        yield "Python", seconds(ask, self.images(count))
+        ask(first)
+        yield "Python", seconds(ask, images)
+        os.environ["FIGSMITH_CACHE"] = str(self.fresh())
         with self.server() as post:
-            post(task, self.images(1))
-            yield "served", seconds(post, task, self.images(count))
+            post(task, first)
+            yield "served", seconds(post, task, images)
 
     def convert(self, count):
         yield from self._predict("convert", count)
-        yield "Transformers", count * self.transformers(self.images(PEER_ITEMS)) / PEER_ITEMS
+        yield "Transformers", self.transformers(self.images(count))
 
     def describe(self, count):
         yield from self._predict("describe", count)
@@ -176,7 +179,7 @@ class Bench:
         return json.loads(command("-C", self.given.workspace, "lineage", "--json"))["package"]
 
     def transformers(self, images):
-        """One batch with Transformers' own kernels and decoding. It gets our features, or its replies would differ."""
+        """Our batches, with Transformers' own decoding. It gets our features, or its replies would differ."""
         from figsmith.model.encoding import Encoding
         from figsmith.model.families import family_of
         from figsmith.model.features import skip_padding
@@ -184,6 +187,7 @@ class Bench:
         from figsmith.model.tasks import TASKS
         from figsmith.model.weights import best_dtype, load_weights
         from figsmith.registry import WEIGHTS
+        from figsmith.settings.models import Decoding
 
         manifest = describe_model(folder := f"{self.package()}/{WEIGHTS}")
         model, processor = load_weights(folder, manifest, best_dtype())
@@ -195,13 +199,14 @@ class Bench:
             TASKS["image_to_code"].prompt("mermaid"),
         )
 
-        def generate():
-            pictures = [encoding.pad(encoding.crop(image.read_bytes())) for image in images]
+        def generate(batch):
+            pictures = [encoding.pad(encoding.crop(image.read_bytes())) for image in batch]
             model.generate(
-                **encoding.questions([prompt] * len(images), pictures), max_new_tokens=manifest.max_tokens
+                **encoding.questions([prompt] * len(batch), pictures), max_new_tokens=manifest.max_tokens
             )
 
-        return seconds(generate)
+        size = Decoding().batch_size
+        return sum(seconds(generate, images[start : start + size]) for start in range(0, len(images), size))
 
     @contextmanager
     def server(self):

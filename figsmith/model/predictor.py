@@ -1,13 +1,15 @@
 """Using a model: what it writes is compiled before it is returned."""
 
+import functools
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from figsmith.errors import FigsmithError
 from figsmith.languages import LANGUAGES, get_language, language_of, read_code, render
 from figsmith.languages.diff import describe_change, diff
-from figsmith.languages.protocol import MAX_CODE_CHARACTERS
+from figsmith.languages.protocol import DEFAULT_TIMEOUT, MAX_CODE_CHARACTERS, Language
 from figsmith.languages.structure import Structure
 from figsmith.model.backends import Backend, Request
 from figsmith.model.images import open_image
@@ -85,6 +87,12 @@ def _picture(source: Source) -> bytes:
     return drawn.image
 
 
+@functools.cache
+def _start(language: Language) -> None:
+    """Starts a language's tools, which stay warm. What fails here fails again, and is reported, when code is compiled."""
+    list(language.compile([""], image=False, timeout=DEFAULT_TIMEOUT))
+
+
 @dataclass(frozen=True)
 class Predictor:
     """Each method takes many items and runs them in batches through one loaded model."""
@@ -138,10 +146,12 @@ class Predictor:
             resampling = (
                 {"temperature": RETRY_TEMPERATURE, "seed": self.decoding.seed + attempt} if attempt else {}
             )
-            replies = self.backend.generate(
-                [requests[i] for i in pending], self.decoding.model_copy(update=resampling)
-            )
-            codes = [extract_code(reply, language) for reply in replies]
+            with ThreadPoolExecutor(1) as meanwhile:
+                meanwhile.submit(_start, get_language(language))
+                replies = self.backend.generate(
+                    [requests[i] for i in pending], self.decoding.model_copy(update=resampling)
+                )
+                codes = [extract_code(reply, language) for reply in replies]
             for index, code, drawn in zip(pending, codes, render(language, codes, image=False), strict=True):
                 fresh = Prediction(code, language, drawn.error, drawn.structure)
                 results[index] = replace(

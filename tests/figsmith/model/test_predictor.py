@@ -1,9 +1,11 @@
 import json
+import threading
 
 import pytest
 
 from figsmith.errors import FigsmithError
-from figsmith.model.predictor import Code, Predictor
+from figsmith.languages import get_language
+from figsmith.model.predictor import Code, Predictor, _start
 from orchestration.cli import predict
 from tests.records import png
 
@@ -47,6 +49,16 @@ def test_only_what_fails_to_compile_is_sampled_again():
         (1, True),
         (1, True),
     ]
+
+
+def test_the_renderer_starts_while_the_model_writes(monkeypatch):
+    mermaid, started = get_language("mermaid"), threading.Event()
+    compile_ = mermaid.compile
+    monkeypatch.setattr(mermaid, "compile", lambda *a, **named: started.set() or compile_(*a, **named))
+    _start.cache_clear()
+    waiting = (BEFORE if started.wait(30) else BROKEN for _ in range(1))
+    [result] = Predictor(Scripted(waiting), retries=0).convert([png("a")])
+    assert result.compiled
 
 
 @pytest.mark.parametrize(("tasks", "sees_image"), [(("code_edit",), False), (("image_edit",), True)])
