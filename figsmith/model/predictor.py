@@ -89,7 +89,7 @@ def _picture(source: Source) -> bytes:
 
 @functools.cache
 def _start(language: Language) -> None:
-    """Starts a language's tools, which stay warm. What fails here fails again, and is reported, when code is compiled."""
+    """Starts a language's tools, which stay warm. A failure here is reported when code is compiled."""
     list(language.compile([""], image=False, timeout=DEFAULT_TIMEOUT))
 
 
