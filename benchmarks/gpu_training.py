@@ -132,6 +132,7 @@ def main():
             unmasked = {"mask_truncated_completions": False}
             with (
                 mock.patch.object(Referee, "__call__", noise_rewards),
+                mock.patch("training.run.toolchains", dict),  # Nothing is rendered.
                 mock.patch("training.gdpo.GRPOConfig", lambda **named: GRPOConfig(**named | unmasked)),
             ):
                 timed(spec, Folders(corpus, last, home / "saved", last := home / "gdpo"))

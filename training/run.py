@@ -4,6 +4,7 @@ import json
 import shutil
 from typing import Any
 
+import torch
 from transformers import PrinterCallback
 
 from figsmith.files import write_file
@@ -41,6 +42,8 @@ def build_trainer(spec: JobSpec, folders: Folders) -> tuple[Any, Mixture]:
 
 def train(spec: JobSpec, folders: Folders, report: Report) -> None:
     """Trains, from the last checkpoint of this very job if there is one. The manifest is written last."""
+    # A pass uses each weight once, so autocast's cache would only hold a second copy of the model.
+    torch.set_autocast_cache_enabled(False)
     trainer, mixture = build_trainer(spec, folders)
     checkpoints = Checkpoints(folders.checkpoints, spec.key, spec.hardware.checkpoint_minutes)
     trainer.remove_callback(PrinterCallback)
