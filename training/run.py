@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -40,15 +41,15 @@ def build_trainer(spec: JobSpec, folders: Folders) -> tuple[Any, Mixture]:
     return trainer, mixture
 
 
-def train(spec: JobSpec, folders: Folders, report: Report) -> None:
+def train(spec: JobSpec, folders: Folders, report: Report, watchers: Sequence[Any] = ()) -> None:
     """Trains, from the last checkpoint of this very job if there is one. The manifest is written last."""
     # A pass uses each weight once, so autocast's cache would only hold a second copy of the model.
     torch.set_autocast_cache_enabled(False)
     trainer, mixture = build_trainer(spec, folders)
     checkpoints = Checkpoints(folders.checkpoints, spec.key, spec.hardware.checkpoint_minutes)
     trainer.remove_callback(PrinterCallback)
-    trainer.add_callback(Progress(spec.stage, report))
-    trainer.add_callback(checkpoints)
+    for callback in (Progress(spec.stage, report), checkpoints, *watchers):
+        trainer.add_callback(callback)
     if trainer.is_world_process_zero():
         report({"census": mixture.census(trainer.train_dataset.with_format(None))})
     trainer.train(resume_from_checkpoint=checkpoints.previous and str(checkpoints.previous))
