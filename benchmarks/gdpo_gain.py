@@ -17,6 +17,8 @@ from transformers import TrainerCallback
 from evaluation.examples import choose_examples
 from evaluation.intervals import paired_difference
 from evaluation.runner import evaluate_model
+from figsmith.corpus.assemble import assemble
+from figsmith.corpus.splits import Ledger
 from figsmith.model.backends import open_backend
 from figsmith.model.manifest import MANIFEST, describe_model
 from figsmith.settings.params import PROFILES, parse_settings, with_overrides
@@ -60,8 +62,9 @@ def main():
     changes += ["gdpo.tasks={image_to_code: 1, image_edit: 1}", "evaluation.limit=null", *given.set]
     text = with_overrides(PROFILES["quickstart"].read_text(), changes, "quickstart")
     settings = parse_settings(text, "quickstart")
-    corpus = build_both(settings.synthesis, given.out / "corpus")
     folders = Folders(given.out / "corpus", Path(given.model), given.out / "checkpoints", given.out / "model")
+    made = {"synthetic": build_both(settings.synthesis, given.out / "synthetic")}
+    corpus = assemble(made, settings.splits, Ledger(given.out / "ledger.parquet"), folders.corpus)
     if not (folders.output / MANIFEST).exists():
         shared = {"hardware": settings.hardware, "data": corpus.digest("rl"), "code": ""}
         spec = JobSpec(parent=describe_model(given.model), gdpo=settings.gdpo, **shared)

@@ -111,7 +111,7 @@ def main():
     parser.add_argument("--tokens", type=int, default=550)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     given = parser.parse_args()
-    changes = ["hardware.processes=1", "sft.steps=10", "gdpo.steps=2"]
+    changes = ["hardware.processes=1", "sft.steps=10", "gdpo.steps=2", "gdpo.accumulation=4"]
     changes += ["sft.tasks={image_to_code: 1}", "gdpo.tasks={image_to_code: 1}", "gdpo.rewards={selfsim: 1}"]
     changes += [f"sft.max_tokens={given.tokens + 99}", f"gdpo.max_tokens={given.tokens + 1}", *given.set]
     text = with_overrides(PROFILES[given.profile].read_text(), changes, given.profile)

@@ -39,6 +39,12 @@ def output_hashes(lock: str) -> dict[str, str]:
     return {out["path"]: out["md5"] for stage in stages.values() for out in stage.get("outs", ())}
 
 
+def _add_lines(path: Path, *wanted: str) -> None:
+    present = read_text(path).splitlines() if path.exists() else []
+    if missing := [line for line in wanted if line not in present]:
+        write_file(path, "\n".join([*present, *missing]) + "\n")
+
+
 @dataclass(frozen=True)
 class Dvc:
     """Only the holder of the workspace's lock may use this."""
@@ -79,8 +85,9 @@ class Dvc:
                 else ""
             )
             self._run("dvc init", "init", "--force", *filter(None, [mode]))
-            ignored = read_text(root / ".gitignore").splitlines() if (root / ".gitignore").exists() else []
-            write_file(root / ".gitignore", "\n".join(dict.fromkeys([*ignored, *UNVERSIONED])) + "\n")
+            _add_lines(root / ".gitignore", *UNVERSIONED)
+        # An installed Figsmith has a copy of the pipeline, and so has each model that it registers. DVC would run them.
+        _add_lines(root / ".dvcignore", "**/figsmith/dvc.yaml")
         if "[remote" not in read_text(own / "config").replace("['remote", "[remote"):
             for name in ("check_update", "analytics"):
                 self._run("dvc config", "config", f"core.{name}", "false")

@@ -9,7 +9,7 @@ from pathlib import Path
 from figsmith.errors import FigsmithError
 from figsmith.languages import LANGUAGES, get_language, language_of, read_code, render
 from figsmith.languages.diff import describe_change, diff
-from figsmith.languages.protocol import DEFAULT_TIMEOUT, MAX_CODE_CHARACTERS, Language
+from figsmith.languages.protocol import DEFAULT_TIMEOUT, MAX_CODE_CHARACTERS
 from figsmith.languages.structure import Structure
 from figsmith.model.backends import Backend, Request
 from figsmith.model.images import open_image
@@ -88,9 +88,9 @@ def _picture(source: Source) -> bytes:
 
 
 @functools.cache
-def _start(language: Language) -> None:
+def _start(language: str) -> None:
     """Starts a language's tools, which stay warm. A failure here is reported when code is compiled."""
-    list(language.compile([""], image=False, timeout=DEFAULT_TIMEOUT))
+    list(get_language(language).compile([""], image=False, timeout=DEFAULT_TIMEOUT))
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ class Predictor:
                 {"temperature": RETRY_TEMPERATURE, "seed": self.decoding.seed + attempt} if attempt else {}
             )
             with ThreadPoolExecutor(1) as meanwhile:
-                meanwhile.submit(_start, get_language(language))
+                meanwhile.submit(_start, language)
                 replies = self.backend.generate(
                     [requests[i] for i in pending], self.decoding.model_copy(update=resampling)
                 )

@@ -63,6 +63,8 @@ def test_mlflow_has_the_settings_the_curve_and_the_corpus(trained):
 
 def test_dvc_agrees_with_dagster_and_brings_back_the_same_bytes(copy):
     files, content = data_files(copy), digest_files(copy / "data")
+    [packaged] = copy.glob("mlflow/**/code/figsmith")
+    shutil.copy(copy / "dvc.yaml", packaged)  # As in a model that an installed wheel registers.
     call(copy, "dvc", "repro")
     assert data_files(copy) == files
     for name in ("data", ".dvc/cache"):
